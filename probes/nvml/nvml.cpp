@@ -82,7 +82,7 @@ class NvmlProbe final : public Probe {
       backoff_.reset();
     }
     // A client of NVML would keep NVIDIA's MIG manager from changing the mode.
-    const bool must_wait = !context.node().known || context.node().mig_config_state == "pending";
+    const bool must_wait = !context.node().known || context.node().migIsChanging();
     if (must_wait || !due_ || context.now() < *due_) return;
     auto answer = context.query(QueryKind::Nvml, "nvml",
                                 [runner = runner_, state = host_state_](int) { return runner->poll(state); });

@@ -1,7 +1,7 @@
 #include "daemon/node_sink.h"
 
 #include "base/text.h"
-#include "inventory/health.h"
+#include "inventory/expectation.h"
 #include "reconcile/marks.h"
 
 namespace labeller {

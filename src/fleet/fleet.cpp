@@ -8,7 +8,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "inventory/health.h"
+#include "inventory/expectation.h"
 #include "labels/label_result.h"
 #include "reconcile/state.h"
 

@@ -12,15 +12,13 @@ namespace {
 
 using enum Event::Kind;
 
-std::string titleOf(const Device& gpu) { return fmt::format("{} ({})", gpu.id.address, gpu.hardwareId()); }
-
 std::string modeOf(const Device& gpu) {
   const std::string mode = gpu.partitioning.modeName();
   return mode.empty() ? "none" : mode;
 }
 
 std::optional<Event> eventOf(const Device& last, const Device& gpu, Duration hold) {
-  const auto say = [&](Event::Kind kind, const std::string& what) { return Event{kind, titleOf(gpu) + what}; };
+  const auto say = [&](Event::Kind kind, const std::string& what) { return Event{kind, gpu.title() + what}; };
   const Text& driver = gpu.driver.name;
   const Text& last_driver = last.driver.name;
   if (gpu.held && last.held && gpu.held->since <= last.held->since) return std::nullopt;
@@ -69,7 +67,7 @@ std::string_view Event::reason() const {
 
 std::string describeHold(const Device& gpu, Duration hold) {
   const Hold& held = gpu.held.value();
-  return fmt::format("{}: {} missing since {}; its labels are kept until {}", titleOf(gpu), nameOf(held.loss),
+  return fmt::format("{}: {} missing since {}; its labels are kept until {}", gpu.title(), nameOf(held.loss),
                      formatTime(held.since), formatTime(held.since + hold));
 }
 
@@ -79,18 +77,18 @@ std::vector<Event> eventsBetween(const Inventory& before, const Inventory& after
   for (std::size_t i = 0; i < matches.size(); ++i) {
     const Device& last = before.devices[i];
     if (matches[i] == nullptr && after.isSkipped(last)) {
-      events.push_back({Info, titleOf(last) + " does not count as a GPU"});
+      events.push_back({Info, last.title() + " does not count as a GPU"});
     } else if (matches[i] == nullptr) {
       const Device* other = after.deviceAt(last.id);
-      events.push_back(other == nullptr ? Event{GpuLost, titleOf(last) + " is gone"}
-                                        : Event{GpuChanged, titleOf(*other) + " has replaced " + last.hardwareId()});
+      events.push_back(other == nullptr ? Event{GpuLost, last.title() + " is gone"}
+                                        : Event{GpuChanged, other->title() + " has replaced " + last.hardwareId()});
     } else if (auto event = eventOf(last, *matches[i], hold)) {
       events.push_back(std::move(*event));
     }
   }
   for (const Device& gpu : after.devices) {
     if (before.devices.empty() || before.deviceAt(gpu.id) != nullptr || std::ranges::count(matches, &gpu) > 0) continue;
-    events.push_back({Info, titleOf(gpu) + " has appeared"});
+    events.push_back({Info, gpu.title() + " has appeared"});
   }
   mergeLosses(events);
   return events;

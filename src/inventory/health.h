@@ -5,12 +5,6 @@
 
 namespace labeller {
 
-/// The annotation by which the cluster's admin says how many GPUs a Node should have.
-constexpr const char* kExpectKey = "gpu-labeller.feature.node.kubernetes.io/expect";
-
-/// Reads the value of that annotation.
-Result<std::int64_t> parseExpect(std::string_view text);
-
 struct HealthInput {
   const Inventory& scan;      ///< What the host shows now, with its vitals.
   const Inventory& enriched;  ///< The stable inventory, which tells what each GPU is.

@@ -140,8 +140,7 @@ std::string libraryUrl(const Url& url) { return fmt::format("{}://{}:{}", url.sc
 /// The library copies the host into its request to a proxy, and there an IPv6 address needs its brackets.
 std::string serverUrl(const Endpoint& endpoint) {
   const Url& server = endpoint.server;
-  if (!endpoint.proxy || server.host.find(':') == std::string::npos) return libraryUrl(server);
-  return fmt::format("{}://[{}]:{}", server.scheme, server.host, server.port);
+  return endpoint.proxy ? server.scheme + "://" + server.authority() : libraryUrl(server);
 }
 
 http::client::http_client_config configFor(const Endpoint& endpoint, const std::shared_ptr<Tls>& tls) {

@@ -18,6 +18,10 @@ std::string_view nameOf(Loss loss) {
   return kNames.at(static_cast<std::size_t>(loss));
 }
 
+std::string titleOf(const std::string& address, const std::string& hardware_id) {
+  return address + " (" + hardware_id + ")";
+}
+
 bool Device::hasVendorDriver() const {
   const Text& name = driver.name;
   if (vendor == Vendor::Unknown) return name.is("dxgkrnl");

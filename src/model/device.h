@@ -88,6 +88,9 @@ struct Hold {
   bool operator==(const Hold&) const = default;
 };
 
+/// Names a GPU in a message, as in `0000:01:00.0 (1002:74a1)`.
+std::string titleOf(const std::string& address, const std::string& hardware_id);
+
 /// One physical GPU, or the virtual one that a guest sees.
 struct Device {
   DeviceId id;
@@ -107,6 +110,7 @@ struct Device {
 
   /// The ID by which the catalogue and the config file know this kind of device, such as `1002:74a1` or `nvidia,ga10b`.
   std::string hardwareId() const;
+  std::string title() const { return titleOf(id.address, hardwareId()); }
   /// The part of hardwareId() after the vendor.
   std::string deviceCode() const;
   /// Whether the driver through which pods use this GPU is bound. vfio-pci and nouveau are other drivers.

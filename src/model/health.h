@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/time.h"
+#include "model/device.h"
 #include "model/vitals.h"
 
 namespace labeller {
@@ -38,6 +39,7 @@ struct GpuHealth {
   std::string evidence;
   Vitals vitals;
 
+  std::string title() const { return titleOf(address, hardware_id); }
   /// Gives one word for the GPU's state, such as `ready` or `unreachable`.
   std::string state() const {
     constexpr auto kUses = std::to_array({"ready", "starting", "other-driver", "unused"});

@@ -38,10 +38,11 @@ struct NvmlOptions {
 /// The labels and annotations of a Node that steer its labeller.
 struct NodeInputs {
   bool known = false;                 ///< It is false while the daemon has yet to read its Node.
-  std::string mig_config_state;       ///< NVIDIA's MIG manager sets this to `pending` while it works.
+  std::string mig_config_state;       ///< What NVIDIA's MIG manager last reported.
   std::string plugin_config;          ///< The name of the device plugin's config for this Node.
   std::optional<std::string> expect;  ///< How many GPUs the cluster's admin expects, as written.
 
+  bool migIsChanging() const { return mig_config_state == "pending"; }
   bool operator==(const NodeInputs&) const = default;
 };
 

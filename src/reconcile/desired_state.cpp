@@ -48,7 +48,7 @@ bool DesiredState::stabilizeScan(const Inventory& scan, const NodeInputs& node, 
   if (binding_has_ended) binding_ends_.reset();
   const bool is_current = hasLabels() && !binding_has_ended;
   if (is_current && scan == stable_) return false;
-  Inventory stable = stabilize(scan, stable_, now, options_.hold, node.mig_config_state == "pending");
+  Inventory stable = stabilize(scan, stable_, now, options_.hold, node.migIsChanging());
   if (is_current && stable == stable_) return false;
   const auto [bound_before, unbound_before] = countNvidiaBindings(stable_);
   const bool took_a_card = unbound_before > 0 && countNvidiaBindings(stable).first > bound_before;
