@@ -6,17 +6,17 @@ FROM ${BASE} AS build
 WORKDIR /src
 COPY scripts/setup scripts/
 RUN scripts/setup build && apt-get install -y -qq --no-install-recommends busybox-static
-COPY CMakeLists.txt LICENSE ./
+COPY CMakeLists.txt CMakePresets.json LICENSE ./
 COPY probes probes
 COPY src src
 COPY packaging packaging
-RUN cmake -B build -G Ninja -DBUILD_TESTING=OFF -DCMAKE_INSTALL_PREFIX=/usr \
-      -DCMAKE_INTERPROCEDURAL_OPTIMIZATION=ON -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 \
- && cmake --build build --parallel "$(nproc)" \
- && cmake --install build --strip \
+RUN cmake --preset release --compile-no-warning-as-error -DBUILD_TESTING=OFF -DCMAKE_INSTALL_PREFIX=/usr \
+ && cmake --build --preset release --parallel "$(nproc)" \
+ && cmake --install build/release --strip \
  && mkdir /image && packaging/collect /image \
  && install -D /usr/bin/busybox /compat/bin/busybox \
  && install -D -m 644 /usr/share/doc/busybox-static/copyright /compat/usr/share/doc/busybox-static/copyright \
+ && dpkg-query --show --showformat '${source:Package} ${source:Version}\n' busybox-static >/compat/usr/share/doc/busybox-static/debian-sources \
  && for name in sh sleep cat ls; do ln -s busybox "/compat/bin/$name"; done \
  && mkdir /compat/root && ln -s /usr/bin/gpu-labeller /compat/root/k8s-node-labeller
 
