@@ -9,6 +9,7 @@ namespace labeller {
 namespace {
 
 constexpr std::size_t kMaxValue = 256;
+constexpr std::size_t kMaxCached = 4096;  ///< No file of sysfs is longer.
 constexpr std::size_t kMaxHints = 256;
 
 }  // namespace
@@ -61,7 +62,7 @@ Result<T> ProbeContext::cached(ScanCache::Answers<T>& answers, const std::string
     return found->second.value;
   }
   Result<T> answer = ask();
-  if (answer) answers[path] = {stamp_, *answer};
+  if (answer && answer->size() <= kMaxCached) answers[path] = {stamp_, *answer};
   return answer;
 }
 

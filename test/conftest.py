@@ -1,6 +1,7 @@
 import os
 
 import pytest
+import scripted
 from rig.cluster import Cluster
 from rig.relay import Relay
 from rig.tree import MI300X, Tree
@@ -65,3 +66,9 @@ def relay(cluster):
     running = Relay(cluster.port)
     yield running
     running.close()
+
+
+@pytest.fixture
+def server(tmp_path):
+    with scripted.serve(tmp_path) as running:
+        yield running

@@ -14,6 +14,9 @@
 
 namespace labeller {
 
+/// The kernel lists 65,536 PCI functions in 2 MiB.
+constexpr std::size_t kMaxDirectory = 5 * kMiB / 2;
+
 Result<Root> Root::open(const std::filesystem::path& path) {
   Root root;
   root.path_ = path;
@@ -61,9 +64,12 @@ Result<std::map<std::string, std::uint64_t>> Root::list(const std::string& path)
   const Fd directory = openFile(path, O_RDONLY | O_DIRECTORY);
   if (!directory) return fail(hostError(path, errno));
   std::map<std::string, std::uint64_t> entries;
+  std::size_t total = 0;
   alignas(dirent64) std::array<char, 8 * kKiB> block;
   while (const ssize_t size = getdents64(directory.get(), block.data(), block.size())) {
     if (size < 0) return fail(hostError(path, errno));
+    total += size;
+    if (total > kMaxDirectory) return fail(hostError(path, EFBIG));
     for (ssize_t at = 0; at < size;) {
       const auto* entry = reinterpret_cast<const dirent64*>(block.data() + at);
       if (entry->d_name[0] != '.') entries.emplace(asciiText(entry->d_name), salt_ + entry->d_ino);

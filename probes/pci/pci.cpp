@@ -7,7 +7,7 @@
 namespace labeller::pci {
 namespace {
 
-constexpr std::size_t kMaxGpus = 1024;
+constexpr std::size_t kMaxGpus = 512;
 
 void readId(ProbeContext& context, Text& fact, const std::string& path, int digits) {
   const auto id = context.number(path);

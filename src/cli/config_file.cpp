@@ -64,7 +64,9 @@ std::string readId(const Yaml& yaml, const std::vector<std::string>& shapes, con
   return id;
 }
 
-Rule readRule(const Yaml& yaml) {
+/// `parts` counts the labels that all rules set, and the keys that their values copy.
+Rule readRule(const Yaml& yaml, std::size_t& parts) {
+  constexpr std::size_t kMaxParts = 10'000;
   yaml.allowOnly({"when", "set"});
   yaml["when"].allowOnly({"matchLabels", "matchExpressions", "pci"});
   Rule rule{yaml.place()};
@@ -87,6 +89,9 @@ Rule readRule(const Yaml& yaml) {
     }
     const auto value = ValueTemplate::parse(label.isNull() ? labelValue(label) : label.text());
     if (!value) label.refuse(value.error().message);
+    parts += 1 + std::ranges::count_if(value->parts, &ValueTemplate::Part::is_key);
+    if (parts > kMaxParts)
+      label.refuse(fmt::format("the rules set and copy more than the limit of {} labels in all", kMaxParts));
     rule.set[label.key()] = *value;
   }
   if (rule.set.empty()) yaml.refuse("a rule needs at least one label under 'set'");
@@ -196,9 +201,11 @@ const std::vector<Yaml>& boundedList(const Yaml& yaml, std::size_t limit) {
 
 /// A mistyped model would match no GPU, and so turn the check off without a word.
 void checkExpectedModels(const Yaml& expect, const ConfigFile& config) {
+  if (expect.map().empty()) return;
+  const std::set<std::string> known = knownModels();
   for (const Yaml& count : expect.map()) {
     const auto gives_it = [&](const DeviceOverride& entry) { return entry.facts.identity.model.is(count.key()); };
-    if (isKnownModel(count.key()) || std::ranges::any_of(config.devices, gives_it)) continue;
+    if (known.contains(count.key()) || std::ranges::any_of(config.devices, gives_it)) continue;
     count.refuse(fmt::format("neither the catalogue nor 'devices' has the model '{}'; spell it as the label model does",
                              count.key()));
   }
@@ -252,7 +259,8 @@ ConfigFile parseConfig(const std::string& text, const std::string& file) {
   if (!root["release"].isNull()) config.released_sets = readSets(root["release"]);
   readHealth(root["health"], config);
   readNvidia(root["nvidia"], config);
-  for (const Yaml& rule : boundedList(root["rules"], kMaxRules)) config.rules.push_back(readRule(rule));
+  std::size_t parts = 0;
+  for (const Yaml& rule : boundedList(root["rules"], kMaxRules)) config.rules.push_back(readRule(rule, parts));
   for (const Yaml& device : boundedList(root["devices"], kMaxDevices)) config.devices.push_back(readDevice(device));
   checkExpectedModels(root["health"]["expect"], config);
   return config;

@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "base/child.h"
+#include "base/file.h"
 #include "cli/command_line.h"
 #include "cli/commands.h"
 #include "cli/inputs.h"
@@ -63,5 +64,7 @@ int run(const std::vector<std::string>& words) try {
 int main(int argc, char** argv) {
   // The threads allocate little, and an arena for each would only keep freed memory apart.
   mallopt(M_ARENA_MAX, 1);
+  // By default glibc raises this threshold after a large block is freed, and the heap then keeps such blocks.
+  mallopt(M_MMAP_THRESHOLD, 128 * labeller::kKiB);
   std::_Exit(labeller::cli::run({argv, argv + argc}));
 }

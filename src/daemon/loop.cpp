@@ -64,7 +64,7 @@ void Loop::applyScan(Now now) {
   if (const auto expiry = desired_.nextExpiry()) next_scan_ = std::min(next_scan_, now.steady + (*expiry - now.wall));
   if (std::exchange(published_revision_, desired_.revision()) == desired_.revision()) return;
   status_.labels = desired_.labels().labels.size();
-  status_.inventory = std::make_shared<Inventory>(desired_.inventory());
+  status_.inventory = desired_.shareInventory();
   if (desired_.options().showsHealth()) status_.health = std::make_shared<Health>(desired_.health());
   const std::vector<std::string> warnings = desired_.warnings();
   warnings_.update(std::set(warnings.begin(), warnings.end()), log::warn);

@@ -24,7 +24,8 @@ std::optional<Event> eventOf(const Device& last, const Device& gpu, Duration hol
   if (gpu.held && last.held && gpu.held->since <= last.held->since) return std::nullopt;
   if (gpu.held && gpu.held->loss == Loss::Partition && gpu.vendor == Vendor::Nvidia) {
     // Turning MIG off and laying it out anew both start this way, and neither is a fault.
-    return say(Info, " has lost MIG instances; its labels are kept until " + formatTime(gpu.held->since + hold));
+    return say(Info, " has lost MIG instances, or is getting new ones; its labels are kept until " +
+                         formatTime(gpu.held->since + hold));
   }
   if (gpu.held) return Event{GpuLost, describeHold(gpu, hold)};
   if (last_driver.known() && !driver.known()) return say(GpuLost, " has lost its driver, " + *last_driver);

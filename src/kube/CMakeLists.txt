@@ -1,5 +1,5 @@
 add_library(labeller_kube STATIC api.cpp credentials.cpp event_poster.cpp exec_plugin.cpp kubeconfig.cpp node.cpp node_client.cpp
-                                 proxy.cpp resolver.cpp tls.cpp transport.cpp url.cpp watch.cpp watcher.cpp)
+                                 proxy.cpp read_ahead.cpp resolver.cpp tls.cpp transport.cpp url.cpp watch.cpp watcher.cpp)
 target_link_libraries(labeller_kube
   PUBLIC labeller_base Threads::Threads
   PRIVATE "${CPPREST_LIBRARY}" OpenSSL::SSL PkgConfig::event)

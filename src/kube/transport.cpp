@@ -12,6 +12,7 @@
 #include <mutex>
 
 #include "base/text.h"
+#include "kube/read_ahead.h"
 #include "kube/tls.h"
 
 namespace labeller::kube {
@@ -45,17 +46,20 @@ class Exchange final : public Concurrency::streams::details::basic_producer_cons
 
  private:
   pplx::task<std::size_t> _putn(const std::uint8_t* bytes, std::size_t count) override {
+    resetReadAhead();
     std::unique_lock lock(mutex);
-    if (!abandoned) arrived.append(bytes, bytes + count);
-    changed.notify_all();
-    // The status comes on this same thread, so there is no waiting without it.
-    changed.wait(lock, [&] { return arrived.size() < kHighWater || head.status == 0 || abandoned; });
+    for (std::size_t done = 0; done < count && !abandoned; done += kHighWater) {
+      arrived.append(bytes + done, bytes + std::min(count, done + kHighWater));
+      changed.notify_all();
+      // The status comes on this same thread, so there is no waiting without it.
+      changed.wait(lock, [&] { return arrived.size() < kHighWater || head.status == 0 || abandoned; });
+    }
     return pplx::task_from_result(count);
   }
 };
 
 Response headOf(const http::http_response& response) {
-  Response head{response.status_code()};
+  Response head{std::max<int>(response.status_code(), 1)};  // 0 stands for no status yet.
   const auto header = response.headers().find("Retry-After");
   const auto seconds = header == response.headers().end() ? std::nullopt : parseInt(header->second);
   if (seconds >= 0) head.retry_after = std::chrono::seconds(std::min(*seconds, kMaxRetryAfter));
@@ -84,18 +88,24 @@ void follow(const pplx::task<http::http_response>& reply, const std::shared_ptr<
 }
 
 /// The library's own words for a cut connection are "No such file or directory" and the like.
-std::string causeOf(const std::exception_ptr& failure) {
+Error causeOf(const std::exception_ptr& failure) {
   try {
     std::rethrow_exception(failure);
   } catch (const http::http_exception& error) {
-    const std::string_view what = error.what();
-    if (what.find("Failed to connect") != std::string_view::npos) return "connection refused, or no route to it";
-    if (what.find("resolv") != std::string_view::npos) return "its name does not resolve";
-    if (what.find("handshake") != std::string_view::npos) return "the TLS handshake failed";
-    if (what.find("proxy") != std::string_view::npos) return "the proxy did not open a tunnel";
-    return "the connection was cut, or the reply was not HTTP";
+    const auto says = [&](const char* words) {
+      return std::string_view(error.what()).find(words) != std::string_view::npos;
+    };
+    if (error.error_code().value() == EMSGSIZE) {
+      return {"its headers, or one chunk of its reply, are larger than the limit of " + formatSize(kMaxReadAhead),
+              EFBIG};
+    }
+    if (says("Failed to connect")) return {"connection refused, or no route to it"};
+    if (says("resolv")) return {"its name does not resolve"};
+    if (says("handshake")) return {"the TLS handshake failed"};
+    if (says("proxy")) return {"the proxy did not open a tunnel"};
+    return {"the connection was cut, or the reply was not HTTP"};
   } catch (const std::exception& error) {
-    return error.what();
+    return {error.what()};
   }
 }
 
@@ -162,7 +172,7 @@ http::client::http_client_config configFor(const Endpoint& endpoint, const std::
 http::http_request messageFor(const Request& request, const Url& server, const std::string& token) {
   http::http_request message(request.method);
   message.set_request_uri(server.path + request.target);
-  message.headers().add("Host", server.authority());
+  message.headers().add("Host", server.hostHeader());
   message.headers().add("User-Agent", "gpu-labeller/" LABELLER_VERSION);
   message.headers().add("Accept", request.accept);
   if (!token.empty()) message.headers().add("Authorization", "Bearer " + token);
@@ -202,6 +212,7 @@ Result<Response> Transport::send(const Request& request, const Secrets& secrets)
   http::http_request message = messageFor(request, endpoint_.server, secrets.token);
   message.set_response_stream(Concurrency::streams::streambuf<std::uint8_t>(exchange).create_ostream());
   const pplx::cancellation_token_source cancellation;
+  resetReadAhead();
   follow(client_->library.request(message, cancellation.get_token()), exchange);
 
   // The library has one thread for all requests. It would wait for ever on a reply that nobody reads any more.

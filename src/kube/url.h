@@ -20,6 +20,8 @@ struct Url {
 
   /// `[::1]:6443`
   std::string authority() const;
+  /// The same without the scheme's usual port, as a front end that routes by name expects it.
+  std::string hostHeader() const;
   /// Without user and password.
   std::string describe() const { return scheme + "://" + authority() + path; }
 };

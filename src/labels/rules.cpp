@@ -22,12 +22,12 @@ std::optional<Absence> whyNoMatch(const Rule& rule, const LabelResult& seen, con
                                   const HostFacts& host) {
   const auto is_seen = [&](const std::string& id) { return host.sightings.contains(id); };
   if (!rule.when_pci.empty() && std::ranges::none_of(rule.when_pci, is_seen)) {
-    return Absence{
-        fmt::format("the rule at {} fails: no PCI device {} is seen", rule.place, fmt::join(rule.when_pci, " or "))};
+    return Absence{fmt::format("the rule at {} fails: no PCI device {:.200} is seen", rule.place,
+                               fmt::to_string(fmt::join(rule.when_pci, " or ")))};
   }
   const auto clause = std::ranges::find_if(rule.when, [&](const Clause& one) { return !one.holds(labels); });
   if (clause == rule.when.end()) return std::nullopt;
-  const std::string start = fmt::format("the clause '{}' at {} fails", clause->describe(), clause->place);
+  const std::string start = fmt::format("the clause '{:.600}' at {} fails", clause->describe(), clause->place);
   if (!labels.contains(clause->key)) return becauseAbsent(start, clause->key, seen);
   return Absence{fmt::format("{}: the value is '{}'", start, labels.at(clause->key))};
 }

@@ -31,6 +31,20 @@ std::string regexFor(std::string_view text) {
   return regex;
 }
 
+std::string regexFor(const std::vector<KeySpec>& keys) {
+  std::map<std::string, std::vector<std::string>> names_by_prefix;
+  for (const KeySpec& spec : keys) {
+    const std::size_t name = spec.pattern.find('/') + 1;
+    names_by_prefix[regexFor(spec.pattern.substr(0, name))].push_back(regexFor(spec.pattern.substr(name)) + spec.tail);
+  }
+  std::vector<std::string> choices;
+  for (const auto& [prefix, names] : names_by_prefix) {
+    choices.push_back(names.size() == 1 ? prefix + names.front()
+                                        : fmt::format("{}({})", prefix, fmt::join(names, "|")));
+  }
+  return fmt::to_string(fmt::join(choices, "|"));
+}
+
 }  // namespace
 
 std::span<const LabelSet> labelSets() {
@@ -57,20 +71,13 @@ bool LabelSet::mayGive(std::string_view key) const {
   return spec->tail.ends_with('?') || (key == spec->pattern) == spec->tail.empty();
 }
 
+std::string LabelSet::declaredKeyRegex() const { return regexFor(keys); }
+
 std::string LabelSet::keyRegex() const {
   if (!own_prefix.empty()) return regexFor(own_prefix) + ".*";
-  std::map<std::string, std::vector<std::string>> names_by_prefix;
-  for (const KeySpec& spec : keys) {
-    if (spec.needs_flag) continue;  // The chart has no way to give a flag.
-    const std::size_t name = spec.pattern.find('/') + 1;
-    names_by_prefix[regexFor(spec.pattern.substr(0, name))].push_back(regexFor(spec.pattern.substr(name)) + spec.tail);
-  }
-  std::vector<std::string> choices;
-  for (const auto& [prefix, names] : names_by_prefix) {
-    choices.push_back(names.size() == 1 ? prefix + names.front()
-                                        : fmt::format("{}({})", prefix, fmt::join(names, "|")));
-  }
-  return fmt::to_string(fmt::join(choices, "|"));
+  std::vector<KeySpec> chosen = keys;
+  std::erase_if(chosen, [](const KeySpec& spec) { return spec.needs_flag; });  // The chart has no way to give a flag.
+  return regexFor(chosen);
 }
 
 void omitAll(LabelResult& out, const std::vector<KeySpec>& keys, const std::string& reason) {

@@ -42,6 +42,8 @@ struct LabelSet {
   const KeySpec* specOf(std::string_view key) const;
   /// Whether the set gives this very key on some host.
   bool mayGive(std::string_view key) const;
+  /// Gives a regular expression for the keys of mayGive(). The chart checks the values of rules with it.
+  std::string declaredKeyRegex() const;
   /// Gives a regular expression for every key of the set. The chart's admission policy is made from it.
   std::string keyRegex() const;
 };

@@ -37,6 +37,8 @@ class Connections {
   bufferevent* open() {
     sweep();
     bufferevent* socket = bufferevent_socket_new(base_, -1, BEV_OPT_CLOSE_ON_FREE);
+    // Our reference keeps the socket reading after the server has dropped it, so its buffer needs a limit of its own.
+    bufferevent_setwatermark(socket, EV_READ, 0, 2 * kMaxHeaders);
     bufferevent_incref(socket);
     open_.push_back({socket, std::chrono::steady_clock::now() + kMaxConnection});
     evtimer_add(timer_.get(), &kSweepDelay);
@@ -59,7 +61,7 @@ class Connections {
     });
     while (!open_.empty() &&
            (open_.size() >= kMaxConnections || open_.front().deadline < std::chrono::steady_clock::now())) {
-      shutdown(bufferevent_getfd(open_.front().socket), SHUT_RDWR);
+      bufferevent_trigger_event(open_.front().socket, BEV_EVENT_READING | BEV_EVENT_TIMEOUT, 0);
       bufferevent_decref(open_.front().socket);
       open_.pop_front();
     }

@@ -30,7 +30,7 @@ void DesiredState::restore(const State& stored) {
   if (!stored.memory) return;
   stable_ = *stored.memory;
   if (!hasLabels()) return;
-  enriched_ = enrich(stable_, options_.labels.devices);
+  enriched_ = std::make_shared<Inventory>(enrich(stable_, options_.labels.devices));
   relabel();
 }
 
@@ -56,14 +56,14 @@ bool DesiredState::stabilizeScan(const Inventory& scan, const NodeInputs& node, 
     binding_ends_ = now + std::min(kBindTime, options_.hold);
   for (Event& event : eventsBetween(stable_, stable, options_.hold)) events_.push_back(std::move(event));
   stable_ = std::move(stable);
-  enriched_ = enrich(stable_, options_.labels.devices);
+  enriched_ = std::make_shared<Inventory>(enrich(stable_, options_.labels.devices));
   return true;
 }
 
 bool DesiredState::assess(const Inventory& scan, const NodeInputs& node, WallTime now) {
   const HealthMemory memory_before = health_memory_;
   const Health before = std::exchange(
-      health_, assessHealth({scan, enriched_, options_.health, node.expect, options_.hold, now}, health_memory_));
+      health_, assessHealth({scan, *enriched_, options_.health, node.expect, options_.hold, now}, health_memory_));
   announce();
   return health_ != before || health_memory_ != memory_before;
 }
@@ -96,7 +96,7 @@ void DesiredState::followClock(Now now) {
 }
 
 void DesiredState::relabel() {
-  labels_ = label({enriched_, health_, binding_ends_.has_value(), options_.labels.mig_strategy}, options_.labels);
+  labels_ = label({*enriched_, health_, binding_ends_.has_value(), options_.labels.mig_strategy}, options_.labels);
   ++revision_;
 }
 

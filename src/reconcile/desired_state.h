@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <memory>
 #include "inventory/events.h"
 #include "labels/label.h"
 #include "reconcile/state.h"
@@ -42,7 +43,8 @@ class DesiredState {
   bool hasLabels() const { return labels_.has_value(); }
   const LabelResult& labels() const { return labels_.value(); }
   /// The stable inventory, with what the catalogue and the user add to it.
-  const Inventory& inventory() const { return enriched_; }
+  const Inventory& inventory() const { return *enriched_; }
+  std::shared_ptr<const Inventory> shareInventory() const { return enriched_; }
   const Health& health() const { return health_; }
   /// What must be stored for restore(). It has neither a UID nor keys.
   State toStore() const;
@@ -63,7 +65,7 @@ class DesiredState {
 
   ReconcileOptions options_;
   Inventory stable_;
-  Inventory enriched_;
+  std::shared_ptr<const Inventory> enriched_ = std::make_shared<Inventory>();
   Health health_;
   HealthMemory health_memory_;
   WallTime last_scan_;

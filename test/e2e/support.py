@@ -16,6 +16,7 @@ from rig.cluster import spawn
 
 REPO = Path(__file__).resolve().parents[2]
 PROGRAM = os.environ.get("GPU_LABELLER", str(REPO / "build/release/bin/gpu-labeller"))
+VERSION = re.findall(r"project\(gpu-labeller VERSION (\S+)", (REPO / "CMakeLists.txt").read_text())[0]
 SAMPLES = REPO / "test/hosts"
 SHARED = REPO.parent / "shared"
 OWN = "gpu-labeller.feature.node.kubernetes.io/"

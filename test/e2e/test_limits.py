@@ -1,10 +1,15 @@
 """Any input is handled or refused within the memory of the pod."""
 
 import json
+import socket
 import subprocess
+from contextlib import ExitStack, suppress
 
 import pytest
-from support import PROGRAM, Node, environment, run, sample, write
+from benchmark.measure import memory_mib
+from rig.tree import MI300X
+from scripted import NODE, event
+from support import ALL_SETS, OWN, PROGRAM, Node, environment, run, sample, write
 
 MIB = 1 << 20
 # A sanitizer's bookkeeping takes far more memory than the program.
@@ -77,3 +82,81 @@ def test_a_page_of_very_large_nodes_is_fetched_in_smaller_ones(cluster):
     done = within_48_mib("nodes", "-l", "size=large", "-o", "csv", "--kubeconfig", cluster.admin)
     assert [node.name for node in names if node.name not in done.stdout] == []
     run("clean", "-l", "size=large", "--kubeconfig", cluster.admin)
+
+
+def peak_mib(daemon):
+    return memory_mib(daemon.process.pid, "VmHWM")
+
+
+def in_one_chunk(text):
+    return b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n%x\r\n%s\r\n0\r\n\r\n" % (len(text), text.encode())
+
+
+def node_with(**metadata):
+    return {"metadata": {**NODE["metadata"], **metadata}}
+
+
+LARGE_NODES = {
+    "labels": lambda: node_with(labels={f"k{i}": "" for i in range(85000)}),
+    "fewer labels": lambda: node_with(labels={f"k{i}" + "x" * 100: "y" * 100 for i in range(9900)}),
+    "annotations": lambda: node_with(annotations={key: "x" * 1000000 for key in "abcd"}),
+    "fewer annotations": lambda: node_with(annotations={key: "x" * 1000000 for key in "ab"}),
+    "taints": lambda: {**NODE, "spec": {"taints": [0] * 185000}},
+    "conditions": lambda: {**NODE, "status": {"conditions": [{}] * 95000}},
+    "images": lambda: {**NODE, "status": {"images": [{}] * 95000}},
+}
+
+
+@pytest.mark.parametrize("shape", LARGE_NODES)
+def test_a_large_node_in_a_list_and_in_a_watch(server, start, shape):
+    node = LARGE_NODES[shape]()
+    server.script["list"] = [in_one_chunk(json.dumps({**NODE, "items": [node]}))]
+    server.script["watch"] = [in_one_chunk(event("MODIFIED", node))]
+    daemon = start(*server.flags)
+    server.reads(4)
+    assert peak_mib(daemon.ready()) <= 48
+
+
+@pytest.mark.parametrize("opening, piece, count, complaint", [
+    (b"", b"x", 64 * MIB, "5 MiB"),
+    (b"HTTP/1.1 200 OK\r\nX: ", b"x", 64 * MIB, "5 MiB"),
+    (b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\nf00000\r\n", b"x", 15 * MIB, "5 MiB"),
+    (b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n", b"400000\r\n" + b"x" * 4 * MIB + b"\r\n", 9, "16 MiB"),
+    (b"HTTP/1.1 000 OK\r\n\r\n", b"x", 64 * MIB, "16 MiB"),
+    (b"HTTP/1.1 200 OK\r\n\r\n[", b"0,", 7 * MIB, "28 MiB"),
+], ids=["no HTTP", "header", "chunk", "chunks", "status 0", "values"])
+def test_a_reply_without_measure(server, start, opening, piece, count, complaint):
+    server.script["list"] = [opening + piece * count] * 2
+    daemon = start(*server.flags)
+    daemon.says("limit of " + complaint)
+    assert peak_mib(daemon.ready()) <= 48
+
+
+def test_clients_of_the_monitor(start, tmp_path):
+    daemon = start("--feature-file", tmp_path / "file", *sample("h100")).ready()
+    address, request = ("127.0.0.1", daemon.port), b"GET /metrics HTTP/1.1\r\n"
+    with ExitStack() as stack:
+        for _ in range(400):
+            stack.enter_context(socket.create_connection(address)).sendall(request + b"a:\r\n" * 3900)
+        for opening in (b"GET /", request + b"\r\n", request + b"X: "):
+            with suppress(OSError), socket.create_connection(address, timeout=0.5) as client:
+                client.sendall(opening + b"x" * 100 * MIB)
+    assert peak_mib(daemon.ready()) <= 48
+
+
+@pytest.mark.parametrize("text", [
+    f"rules:\n- when: {{matchExpressions: [{{key: {OWN}model, operator: In, values: [{('v' * 60 + ',') * 5000}]}}]}}\n"
+    f"  set: {{{', '.join(f'a.com/k{i}: v' for i in range(300))}}}",
+    "rules:\n- set: &a {" + ", ".join(f"k{i}: '{'${model}' * 63}'" for i in range(100)) + "}\n" + "- set: *a\n" * 99,
+], ids=["values", "copies"])
+def test_rules_that_multiply(text, tmp_path):
+    within_48_mib("labels", *sample("h100"), "--config", write(tmp_path / "file", text))
+
+
+def test_a_host_at_the_limit_of_gpus(node, host, start):
+    tree = host(*[MI300X] * 512, mode="DPX")
+    daemon = start(*node.flags, "--root", tree.root, "--sets", ALL_SETS).ready()
+    daemon.scans_again()
+    assert (node.labels()[OWN + "count"], peak_mib(daemon) <= 48) == ("512", True)
+    tree.amd(MI300X)
+    daemon.says("limit of 512 GPUs")

@@ -9,6 +9,13 @@ namespace {
 
 using namespace std::chrono_literals;
 
+TEST_CASE("the Host header leaves out the scheme's usual port") {
+  const auto header = [](const char* url) { return orFatal(Url::parse(url, "https")).hostHeader(); };
+  CHECK(header("https://api.test:443/a@b") == "api.test");
+  CHECK(header("https://[::1]") == "[::1]");
+  CHECK(header("http://a@b:c@api.test:443") == "api.test:443");
+}
+
 TEST_CASE("the watch lists first, resumes after a clean end, and lists again after a failure") {
   WatchState state;
   CHECK(state.mustList());

@@ -73,7 +73,7 @@ int writeFileOnce(const Settings& settings) {
 void logSettings(const Settings& settings, const std::string& cluster) {
   std::vector<std::string> parts;
   for (const Setting& one : settings.in_force) {
-    parts.push_back(fmt::format("{}: {} ({})", one.name, one.value, one.origin));
+    parts.push_back(fmt::format("{}: {:.1000} ({})", one.name, one.value, one.origin));
   }
   log::info(fmt::format("gpu-labeller " LABELLER_VERSION " starts; {}{}", fmt::join(parts, "; "), cluster));
 }
