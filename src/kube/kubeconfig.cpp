@@ -88,16 +88,18 @@ void addProxyFromEnvironment(Endpoint& endpoint, const Environment& environment)
   if (!variable.empty()) endpoint.proxy = parseProxy(environment[variable], variable);
 }
 
-void readCluster(Connection& connection, const Entry& cluster, const Environment& environment) {
+void readCluster(Connection& connection, const Entry& cluster, bool has_user, const Environment& environment) {
   if (cluster["server"].isNull()) cluster.yaml.refuse("the cluster has no 'server'");
-  const auto server = Url::parse(cluster["server"].text(), "https");
-  if (!server) cluster["server"].refuse("'server' " + server.error().message);
   Endpoint& endpoint = connection.endpoint;
-  endpoint.server = *server;
   endpoint.tls_server_name = cluster["tls-server-name"].textOr();
   endpoint.insecure = cluster["insecure-skip-tls-verify"].boolean();
   connection.authority = cluster.material("certificate-authority");
-  if (endpoint.insecure && connection.authority.given()) {
+  // kubectl takes a server without a scheme for plain HTTP. So do we, unless the file has something that needs TLS.
+  const bool implies_tls = endpoint.insecure || connection.authority.given() || has_user;
+  const auto server = Url::parse(cluster["server"].text(), implies_tls ? "https" : "http");
+  if (!server) cluster["server"].refuse("'server' " + server.error().message);
+  endpoint.server = *server;
+  if (server->scheme == "https" && endpoint.insecure && connection.authority.given()) {
     cluster["insecure-skip-tls-verify"].refuse("'insecure-skip-tls-verify' contradicts the certificate authority");
   }
   if (const Yaml& proxy = cluster["proxy-url"]; !proxy.textOr().empty()) {
@@ -157,14 +159,20 @@ ExecPlugin readPlugin(const Entry& exec, const Environment& environment) {
 
 void readUser(Connection& connection, const Entry& user, const Entry& cluster, const Environment& environment) {
   connection.certificate = user.material("client-certificate");
+  // Only kubectl renews this token. It writes the new one to the file.
+  const Yaml& provider = user["auth-provider"];
+  const std::string id_token =
+      provider.isMap() && provider["name"].textOr() == "oidc" ? provider["config"]["id-token"].textOr() : "";
   for (const std::string_view key : {"auth-provider", "username", "as"}) {
     // Some distributions write a password beside the certificate. The server goes by the certificate.
     if (key == "username" && connection.certificate.given()) continue;
+    if (key == "auth-provider" && !id_token.empty()) continue;
     if (user[key].isNull() || (!user[key].isMap() && user[key].text().empty())) continue;
     user[key].refuse(fmt::format("'{}' is not supported; use a token, a client certificate or an exec plugin", key));
   }
-  connection.token = {user["token"].textOr(), user.path("tokenFile")};
-  if (connection.certificate.given() || !connection.token.given()) connection.key = user.material("client-key");
+  connection.token = {user["token"].textOr(id_token), user.path("tokenFile")};
+  const bool has_other_login = connection.token.given() || !user["exec"].isNull();
+  if (connection.certificate.given() || !has_other_login) connection.key = user.material("client-key");
   if (connection.certificate.given() != connection.key.given()) {
     user.yaml.refuse("a client certificate and its key must be given together");
   }
@@ -183,9 +191,10 @@ Connection fromFiles(const std::vector<File>& files, std::string name, const Env
   const Entry context = findEntry(files, "context", name);
   const Entry cluster = findEntry(files, "cluster", context["cluster"].textOr());
   Connection connection{fmt::format("context {} of {}", name, describe(files))};
-  readCluster(connection, cluster, environment);
+  const bool has_user = !context["user"].textOr().empty();
+  readCluster(connection, cluster, has_user, environment);
   // As with kubectl, credentials never travel in the clear.
-  if (connection.endpoint.server.scheme == "https" && !context["user"].textOr().empty()) {
+  if (connection.endpoint.server.scheme == "https" && has_user) {
     readUser(connection, findEntry(files, "user", context["user"].text()), cluster, environment);
   }
   return connection;

@@ -83,11 +83,11 @@ def test_an_ipv6_server(cluster, once, config):
 @pytest.mark.parametrize("by_variable", [False, True])
 def test_a_proxy(cluster, once, config, by_variable):
     proxy = Relay(cluster.port, proxy=True)
-    url = f"http://me:hunter2@127.0.0.1:{proxy.port}"
+    url = f"http://me@corp:hunter2@127.0.0.1:{proxy.port}"
     stderr = once(*config(server="https://kubernetes.default.svc:6443", proxy_url=None if by_variable else url),
                   env={"HTTPS_PROXY": url} if by_variable else {"NO_PROXY": "*"})
     assert proxy.tunnels[0].startswith("CONNECT kubernetes.default.svc:6443 ")
-    assert "bWU6aHVudGVyMg==" in proxy.tunnels[0]
+    assert "bWVAY29ycDpodW50ZXIy" in proxy.tunnels[0]
     assert "hunter2" not in stderr
 
 
@@ -97,14 +97,21 @@ def test_an_ipv6_server_through_a_proxy(cluster, once, config):
     assert proxy.tunnels[0].startswith("CONNECT [::1]:6443 ")
 
 
-@pytest.mark.parametrize("oddity", ["username", "stray key", "repeated key", "second document", "final dot"])
-def test_a_kubeconfig_that_kubectl_takes_works(cluster, once, config, oddity):
+@pytest.mark.parametrize("oddity", ["username", "stray key", "repeated key", "second document", "final dot",
+                                    "stray key and plugin", "oidc"])
+def test_a_kubeconfig_that_kubectl_takes_works(cluster, once, config, oddity, tmp_path):
     flags = config()
     text = flags[1].read_text()
     if oddity == "username":
         config({**json.loads(text)["users"][0]["user"], "username": "admin", "password": "unused"})
     elif oddity == "stray key":
         config({"token": cluster.account("stray", VERBS), "client-key-data": cluster.encoded("admin.key")})
+    elif oddity == "stray key and plugin":
+        config({**plugin(tmp_path, f"echo '{credential(token=cluster.account('stray2', VERBS))}'"),
+                "client-key-data": cluster.encoded("admin.key")})
+    elif oddity == "oidc":
+        config({"auth-provider": {"name": "oidc", "config": {
+            "id-token": cluster.account("oidc", VERBS), "client-id": "a", "idp-issuer-url": "https://127.0.0.1:1"}}})
     elif oddity == "final dot":
         config(tls_server_name="kubernetes.default.svc.")
     else:
@@ -112,6 +119,18 @@ def test_a_kubeconfig_that_kubectl_takes_works(cluster, once, config, oddity):
         write(flags[1], "current-context: old\n" + plain if oddity == "repeated key" else plain + "---\nkind: Config\n")
     run("get", "nodes", *flags, program=REPO / "build/tools/bin/kubectl")
     once(*flags)
+
+
+def test_a_server_with_no_scheme_but_an_authority_gets_tls(cluster, once, config):
+    once(*config(server=f"127.0.0.1:{cluster.port}"))
+
+
+def test_a_server_with_neither_a_scheme_nor_tls_settings_is_plain_http(server):
+    config = server.flags[3]
+    write(config, config.read_text().replace("http://", ""))
+    run("get", "--raw=/api/v1/nodes", "--kubeconfig", config, program=REPO / "build/tools/bin/kubectl")
+    run("run", "--once", *server.flags)
+    assert server.seen[-1][0] == "patch"
 
 
 def test_an_exec_plugin_gets_its_config_with_the_types_kept(cluster, once, config, tmp_path):
