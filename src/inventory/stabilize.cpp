@@ -113,7 +113,9 @@ void stabilizeDevice(Device& gpu, const Device& last, WallTime now, Duration hol
   }
   auto loss = lossOf(gpu, last);
   // Instances go and come one by one, so no layout that shows during the change is meant to last.
-  if (!loss && mig_is_changing && gpu.nvidia.mig_layout.differsFrom(last.nvidia.mig_layout)) loss = Loss::Partition;
+  const bool has_new_layout = gpu.partitioning.mode.known() && last.partitioning.mode.known() &&
+                              gpu.nvidia.mig_layout.value != last.nvidia.mig_layout.value;
+  if (!loss && mig_is_changing && has_new_layout) loss = Loss::Partition;
   if (auto kept = loss ? holdDevice(last, *loss, now, hold) : std::nullopt) {
     kept->id = gpu.id;
     gpu = std::move(*kept);

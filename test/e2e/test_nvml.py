@@ -157,8 +157,8 @@ def test_the_daemon_asks_only_when_something_has_changed(rig, node, start):
     daemon.scans_again()
     nvml.answer(rig.root, machine(h100(SEVEN)))
     nvml.write_mig_layout(tree, machine(h100(SEVEN)))
-    node.gets(OWN + "partitions", "7")
-    assert len(rig.sessions()) == 1
+    daemon.scans_again()
+    assert (len(rig.sessions()), node.labels().get(OWN + "partitions")) == (1, None)
     node.label({"nvidia.com/mig.config.state": "success"})
     node.gets("nvidia.com/gpu.count", "7")
 
@@ -288,3 +288,14 @@ def test_mig_instances_that_are_made_anew_one_by_one_change_no_label(rig, node, 
         node.once(*rig.flags(library=library, migStrategy="single"), env=rig.env)
         seen.append({**node.labels(), "nvidia.com/mig.config.state": ""})
     assert seen == [seen[0]] * 5 and seen[0][OWN + "partitions"] == "7"
+
+
+@pytest.mark.parametrize("library", [LIBRARY, "off"], ids=["nvml", "procfs"])
+def test_the_first_mig_layout_shows_only_when_it_is_complete(rig, node, library):
+    seen = []
+    for count, state in ((0, "success"), (3, "pending"), (7, "pending"), (7, "success")):
+        node.label({"nvidia.com/mig.config.state": state})
+        rig.build(machine(h100(SEVEN[:count]) if count else h100()))
+        node.once(*rig.flags(library=library), env=rig.env)
+        seen.append(picked(node.labels(), OWN + "vram-gib", OWN + "partitions"))
+    assert seen == [["80", None]] * 3 + [["10", "7"]]
