@@ -160,11 +160,12 @@ std::vector<std::string> Parser::normalised(const std::vector<std::string>& word
 void Parser::refuse(const std::string& word) const {
   const std::string& command = options_.command;
   const std::string flag = word.substr(0, word.find('='));
-  const std::string see = fmt::format("see 'gpu-labeller {} --help'", command);
+  const std::string see = fmt::format("see 'gpu-labeller {}--help'", command.empty() ? "" : command + " ");
   if (!word.starts_with('-')) throw Fatal(fmt::format("'{}' does not take the argument '{}'; {}", command, word, see));
   if (find(flag) != nullptr) throw Fatal(fmt::format("'{}' does not take {}; {}", command, flag, see));
   std::vector<std::string> flags;
-  for (const CLI::Option* option : app_.get_subcommand(command)->get_options()) {
+  if (command.empty()) flags.emplace_back("--version");
+  for (const CLI::Option* option : app_.get_subcommand(command.empty() ? "run" : command)->get_options()) {
     if (option->get_group().empty() && !has_amd_flag_ && flag.starts_with("--")) continue;
     for (const std::string& name : option->get_lnames()) flags.push_back("--" + name);
   }
@@ -181,6 +182,10 @@ std::variant<Options, std::string> Parser::parse(const std::vector<std::string>&
     options_.as_amd = has_amd_flag_ || words.front().ends_with("k8s-node-labeller");
     if (has("--help") || has("-h")) return app_.help();
     if (!options_.as_amd) {
+      const auto flag = std::ranges::find_if(arguments, [&](const std::string& word) {
+        return word.starts_with('-') && find(word.substr(0, word.find('='))) == nullptr;
+      });
+      if (flag != arguments.end()) refuse(*flag);
       throw Fatal(fmt::format("give a command: {}; see 'gpu-labeller --help'", fmt::join(commandNames(), ", ")));
     }
     options_.command = "run";

@@ -26,6 +26,8 @@ def test_help_has_an_example_and_every_flag_is_in_the_manuals(command):
 
 @pytest.mark.parametrize("arguments, message", [
     (["lables"], "did you mean 'labels'"),
+    (["--verison"], "did you mean '--version'"),
+    (["-vrma"], "unknown flag '-vrma'"),
     (["labels", "--set", "gpu"], "did you mean '--sets'"),
     (["labels", "--sets", "gpu,nvida"], "did you mean 'nvidia'"),
     (["labels", "--sets="], "names no set"),
