@@ -46,15 +46,17 @@ std::optional<CardKind> kindOf(const TableRow& row) {
 
 }  // namespace
 
-bool isKnownModel(std::string_view model) {
-  const auto mentions = [&](std::string_view line) { return line.find(model) != std::string_view::npos; };
-  const auto has_model = [&](const TableRow& row) {
-    return row.cells.size() == column::Count && row.cells[column::Model] == model;
-  };
-  return std::ranges::any_of(std::array{Vendor::Amd, Vendor::Intel, Vendor::Nvidia}, [&](Vendor vendor) {
-    return std::ranges::any_of(readTable(vendor, "cards", mentions), has_model) ||
-           std::ranges::any_of(readTable(vendor, "ids", mentions), has_model);
-  });
+std::set<std::string> knownModels() {
+  std::set<std::string> models;
+  for (const Vendor vendor : {Vendor::Amd, Vendor::Intel, Vendor::Nvidia}) {
+    for (const char* table : {"cards", "ids"}) {
+      for (const TableRow& row : readTable(vendor, table, [](std::string_view) { return true; })) {
+        if (row.cells.size() == column::Count && !row.cells[column::Model].empty())
+          models.emplace(row.cells[column::Model]);
+      }
+    }
+  }
+  return models;
 }
 
 CatalogueEntry lookUp(const Device& device) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "model/device.h"
 
 namespace labeller {
@@ -30,8 +32,8 @@ struct CatalogueEntry {
 /// Finds a device by its vendor, device ID, revision and subsystem.
 CatalogueEntry lookUp(const Device& device);
 
-/// Whether any row gives this value of the label `model`.
-bool isKnownModel(std::string_view model);
+/// Every value that a row gives to the label `model`.
+std::set<std::string> knownModels();
 
 Hints hintsFor(const Device& device);
 

@@ -155,6 +155,37 @@ def test_a_typo_is_refused(tmp_path, values, word):
     assert done.returncode != 0 and word in done.stderr
 
 
+def copying(name):
+    return {"rules": [{"set": {"a": "x-${%s}" % name}}]}
+
+
+@pytest.mark.parametrize("config, legal", [
+    *((copying(name), True) for name in ("model", " vram-gib.amd ", OWN + "count", "nvidia.com/gpu.product", "gpu")),
+    *((copying(name), False) for name in ("modle", "vram_gib", "driver", "nvidia.com/gpu.prodcut")),
+    ({"health": {"expect": {"h100": 8, "mi300x": 8}}}, True), ({"health": {"expect": {"H100": 8}}}, False),
+    ({"health": {"expect": {"own": 8}}, "devices": [{"id": "10de:ffff", "model": "own"}]}, True),
+    ({"hold": "8760h", "interval": "1.5s", "health": {"grace": 0}}, True), ({"hold": "8760h1s"}, False),
+    ({"interval": "0.1ms"}, False), ({"rules": None, "health": None, "devices": None, "nvidia": None}, True),
+    ({"rules": [{"set": {f"a.com/{i:040}": "b"}} for i in range(150)]}, True),
+    ({"rules": [{"set": {f"a.com/{i:040}": "b"}} for i in range(200)]}, False),
+    ({"rules": [{"set": {"a" * 254 + "/b": "c"}}]}, False)])
+def test_the_chart_and_the_program_agree_on_a_config(tmp_path, config, legal):
+    run("config", "--config", write(tmp_path / "config", config), status=0 if legal else 2)
+    done = template(tmp_path, {"config": config})
+    assert (done.returncode == 0) == legal, done.stderr
+
+
+@pytest.mark.parametrize("values", [{}, {
+    "nvml": {"mode": "runtime"}, "grafanaDashboard": {"enabled": True}, "networkPolicy": {"enabled": True}}])
+def test_the_defaults_of_the_first_release_render_as_todays(cluster, tmp_path, values):
+    """`helm upgrade --reuse-values` puts the installed release's defaults in the place of values.yaml."""
+    chart = shutil.copytree(CHART, tmp_path / "chart")
+    shutil.copy(REPO / "test/formats/chart-values.yaml", chart / "values.yaml")
+    file = str(write(tmp_path / "values", values))
+    old, new = (objects(cluster.run("helm", "template", "a", str(one), "-f", file)) for one in (chart, CHART))
+    assert old == new
+
+
 def test_the_plain_manifest_and_kustomize_base_equal_the_chart(cluster):
     cluster.run("helm", "lint", "--strict", CHART)
     plain = objects((PLAIN / "gpu-labeller.yaml").read_text())
@@ -252,6 +283,27 @@ def test_the_job_that_cleans_at_uninstall_has_the_rights_that_it_needs(own_clust
     kubeconfig = own_cluster.kubeconfig(tmp_path / "k", {"token": own_cluster.token(pod["serviceAccountName"])})
     run(*pod["containers"][0]["args"], env={"KUBECONFIG": kubeconfig})
     assert (node.labels(), node.annotations(), node.taints(), node.conditions()) == ({}, {}, {}, {})
+
+
+def test_the_job_also_cleans_for_a_daemon_set_that_an_upgrade_dropped(cluster, tmp_path):
+    release = Release(cluster, tmp_path, {})
+    release.helm("upgrade", {"nvml": {"mode": "runtime"}})
+    release.helm("upgrade", {"cleanOnUninstall": True, "extraEnv": [{"name": "A", "value": "b"}],
+                             "networkPolicy": {"enabled": True}})
+    hooks = {one["kind"]: one for one in objects(cluster.run("helm", "get", "hooks", release.name, "-n", release.name))}
+    pod = hooks["Job"]["spec"]["template"]
+    assert [(one["args"][-1], one["env"][0]["name"]) for one in pod["spec"]["containers"]] == [
+        ("--instance=", "A"), ("--instance=nvml", "A")]
+    assert hooks["NetworkPolicy"]["spec"]["podSelector"]["matchLabels"].items() <= pod["metadata"]["labels"].items()
+
+
+def test_a_parent_chart_may_give_it_an_alias(cluster, tmp_path):
+    shutil.copytree(CHART, tmp_path / "charts/gpu-labeller")
+    write(tmp_path / "Chart.yaml", {"apiVersion": "v2", "name": "parent", "version": "1.0.0", "dependencies": [
+        {"name": "gpu-labeller", "version": "*", "alias": "gpuLabeller", "condition": "gpuLabeller.enabled"}]})
+    write(tmp_path / "values.yaml", {"global": {"imageRegistry": None}, "gpuLabeller": {"enabled": True}})
+    text = cluster.run("helm", "template", "p", str(tmp_path))
+    assert "daemonset.apps/p-gpulabeller" in cluster.run("kubectl", "apply", "--dry-run=server", "-f", "-", text=text)
 
 
 def test_the_chart_suits_openshift_a_mirror_a_parent_chart_and_aks(cluster, tmp_path):

@@ -1,5 +1,5 @@
 {{- define "gpu-labeller.name" -}}
-{{ .Values.nameOverride | default .Chart.Name | trunc 63 | trimSuffix "-" }}
+{{ .Values.nameOverride | default (lower .Chart.Name) | trunc 63 | trimSuffix "-" }}
 {{- end }}
 
 {{- define "gpu-labeller.fullname" -}}
@@ -75,6 +75,7 @@ A JSON object of the condition and the taint that the config asks for now, and o
 asked for. The pods may still remove the latter.
 */}}
 {{- define "gpu-labeller.marks" -}}
+{{- include "gpu-labeller.addNewValues" . }}
 {{- $health := dig "health" dict (.Values.config | default dict) | default dict }}
 {{- $now := dict "condition" ($health.condition | default false) "taint" ($health.taint | default "") }}
 {{- $installed := dict }}
@@ -85,4 +86,14 @@ asked for. The pods may still remove the latter.
 {{- $taints := concat (list $now.taint $before.taint) .Values.admissionPolicy.removableTaints | compact | uniq }}
 {{- $status := or $now.condition $before.condition .Values.admissionPolicy.removableCondition }}
 {{- dict "now" $now "status" $status "taints" $taints | toJson }}
+{{- end }}
+
+{{/* A JSON list of the instances that this release runs, or ran in an earlier revision and has left labels of. */}}
+{{- define "gpu-labeller.instances" -}}
+{{- $instances := list }}
+{{- range include "gpu-labeller.workloads" . | fromJsonArray }}
+{{- $instances = append $instances .instance }}
+{{- end }}
+{{- $installed := lookup "v1" "ConfigMap" (include "gpu-labeller.namespace" .) (include "gpu-labeller.fullname" .) }}
+{{- dig "metadata" "annotations" "gpu-labeller.feature.node.kubernetes.io/instances" "[]" $installed | fromJsonArray | concat $instances | uniq | toJson }}
 {{- end }}

@@ -3,6 +3,7 @@ A JSON list of the DaemonSets of this release, each with its own config file. Th
 nvml.mode "runtime", because the pod that tells NVIDIA's operator of a GPU must start before NVIDIA's runtime exists.
 */}}
 {{- define "gpu-labeller.workloads" -}}
+{{- include "gpu-labeller.addNewValues" . }}
 {{- $values := .Values }}
 {{- $mode := $values.nvml.mode | toString }}
 {{- $config := $values.config | default dict | deepCopy }}
@@ -62,7 +63,7 @@ matchExpressions:
 {{- end }}
 
 {{- define "gpu-labeller.image" -}}
-{{- $registry := dig "imageRegistry" "" (.Values.global | default dict) | trimSuffix "/" }}
+{{- $registry := dig "imageRegistry" "" (.Values.global | default dict) | default "" | trimSuffix "/" }}
 {{- $repository := .Values.image.repository }}
 {{- if $registry }}
 {{- /* The first part of a name is a registry if it has a dot or a port, or is localhost. */}}

@@ -48,17 +48,25 @@ spec:
   backoffLimit: 3
   template:
     metadata:
-      {{- include "gpu-labeller.metadata" (dict "root" . "app" $name) | nindent 6 }}
+      {{- include "gpu-labeller.metadata" (dict "root" . "app" $name "labels" .Values.podLabels "annotations" .Values.podAnnotations) | nindent 6 }}
     spec:
       serviceAccountName: {{ $name | quote }}
       restartPolicy: Never
       {{- include "gpu-labeller.podFields" (dict "root" . "nodeSelector" .Values.nodeSelector) | nindent 6 }}
       containers:
-        {{- range $index, $workload := include "gpu-labeller.workloads" . | fromJsonArray }}
+        {{- range $index, $instance := include "gpu-labeller.instances" . | fromJsonArray }}
         - name: clean-{{ $index }}
           image: {{ include "gpu-labeller.image" $ | quote }}
           imagePullPolicy: {{ $.Values.image.pullPolicy }}
-          args: [clean, --all, {{ printf "--instance=%s" $workload.instance | quote }}]
+          args: [clean, --all, {{ printf "--instance=%s" $instance | quote }}]
+          {{- with $.Values.extraEnv }}
+          env:
+            {{- toYaml . | nindent 12 }}
+          {{- end }}
+          {{- with $.Values.extraVolumeMounts }}
+          volumeMounts:
+            {{- toYaml . | nindent 12 }}
+          {{- end }}
           resources:
             {{- toYaml $.Values.resources | nindent 12 }}
           securityContext:
@@ -67,4 +75,24 @@ spec:
             capabilities:
               drop: [ALL]
         {{- end }}
+      {{- with .Values.extraVolumes }}
+      volumes:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+{{- if .Values.networkPolicy.enabled }}
+---
+# The pods' policy is gone by now, and the namespace may deny all other traffic.
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: {{ $name | quote }}
+  namespace: {{ $namespace | quote }}
+  {{- $metadata | nindent 2 }}
+spec:
+  podSelector:
+    matchLabels:
+      app.kubernetes.io/name: {{ $name | quote }}
+  policyTypes: [Egress]
+  egress: [{}]
+{{- end }}
 {{- end }}

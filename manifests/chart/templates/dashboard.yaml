@@ -1,3 +1,4 @@
+{{- include "gpu-labeller.addNewValues" . }}
 {{- if .Values.grafanaDashboard.enabled }}
 apiVersion: v1
 kind: ConfigMap

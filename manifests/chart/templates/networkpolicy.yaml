@@ -1,3 +1,4 @@
+{{- include "gpu-labeller.addNewValues" . }}
 {{- $policy := .Values.networkPolicy }}
 {{- if and $policy.enabled (eq $policy.flavor "kubernetes") }}
 apiVersion: networking.k8s.io/v1

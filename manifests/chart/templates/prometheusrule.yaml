@@ -1,3 +1,4 @@
+{{- include "gpu-labeller.addNewValues" . }}
 {{- if .Values.prometheusRule.enabled }}
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
