@@ -37,32 +37,25 @@ jobs:
           path: build/dist
 
   image:
-    needs: packages
+    needs: test
     strategy:
       matrix:
         runner: [ubuntu-24.04, ubuntu-24.04-arm]
     runs-on: ${{ matrix.runner }}
-    permissions:
-      contents: read
-      packages: write
     steps:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
-      - run: scripts/release image "$GITHUB_REF_NAME" "$PREFIX"
+      - run: scripts/release image "$GITHUB_REF_NAME"
         env:
           SOURCE: ${{ github.server_url }}/${{ github.repository }}
-      - run: docker login "$REGISTRY" --username "$REGISTRY_USER" --password-stdin <<<"$TOKEN"
-        env:
-          TOKEN: ${{ secrets.REGISTRY_TOKEN || github.token }}
-      - run: scripts/release push-image "$GITHUB_REF_NAME" "$PREFIX"
       - uses: actions/upload-artifact@v4
         with:
           name: image-${{ matrix.runner }}
           path: build/dist
 
   publish:
-    needs: image
+    needs: [packages, image]
     runs-on: ubuntu-24.04
     permissions:
       contents: write
@@ -77,7 +70,7 @@ jobs:
           merge-multiple: true
       - run: scripts/release chart "$GITHUB_REF_NAME" "$PREFIX"
       - run: scripts/release checksums "$GITHUB_REF_NAME"
-      # helm reads Docker's credentials too.
+      # buildah and helm read Docker's credentials too.
       - run: docker login "$REGISTRY" --username "$REGISTRY_USER" --password-stdin <<<"$TOKEN"
         env:
           TOKEN: ${{ secrets.REGISTRY_TOKEN || github.token }}

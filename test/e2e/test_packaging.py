@@ -11,10 +11,9 @@ from pathlib import Path
 
 import pytest
 from rig import nvml
-from support import OWN, PROGRAM, REPO, Node, run, sample, write
+from support import OWN, PROGRAM, REPO, VERSION, Node, run, sample, write
 
 BUILD = Path(PROGRAM).parents[1]
-VERSION = re.findall(r"project\(gpu-labeller VERSION (\S+)", (REPO / "CMakeLists.txt").read_text())[0]
 
 
 def output(*command, **how):
@@ -78,7 +77,7 @@ def test_a_release_has_checksums_a_bill_of_materials_and_a_chart_that_names_its_
 @pytest.mark.parametrize("words, complaint", [
     (["packages", "v0.0.0"], f"has the version {VERSION}"),
     (["chart", f"v{VERSION}", "/owner"], "is not REGISTRY/OWNER"),
-    (["image", f"v{VERSION}"], "usage"),
+    (["publish", f"v{VERSION}"], "usage"),
 ])
 def test_a_release_refuses_wrong_arguments(tmp_path: Path, words: list[str], complaint: str) -> None:
     assert complaint in release(tmp_path, *words, status=2)

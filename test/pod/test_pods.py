@@ -15,13 +15,18 @@ import yaml
 from rig import nvml
 from rig.api import ApiError, wait_for
 from rig.tree import MI300X
-from support import OWN, PROGRAM, REPO, SHARED, labels_of, needs_shared, write
+from support import OWN, PROGRAM, REPO, SHARED, VERSION, labels_of, needs_shared, write
 
 IMAGES = REPO / "build/images"
 NODE = "worker"
 # The kubelet sets these unless they already have these values.
 SYSCTLS = {"vm/overcommit_memory": 1, "vm/panic_on_oom": 0, "kernel/panic": 10, "kernel/panic_on_oops": 1,
            "kernel/keys/root_maxkeys": 1000000, "kernel/keys/root_maxbytes": 25000000}
+
+
+def archive_of(tag):
+    archive, = IMAGES.glob(f"gpu-labeller-{tag}-image-*.tar")
+    return archive
 
 
 def sh(command):
@@ -62,8 +67,8 @@ def worker(cluster):
         {cri}.containerd.runtimes.runc.options.BinaryName = "{at}/runc"
     """)))
     wait_for(Path("/run/containerd/containerd.sock").exists)
-    for name in ("pause", "gpu-labeller", "amd-compat"):
-        sh(f"ctr --namespace k8s.io images import --snapshotter native {IMAGES}/{name}.tar")
+    for archive in (IMAGES / "pause.tar", archive_of(VERSION), archive_of(VERSION + "-amd")):
+        sh(f"ctr --namespace k8s.io images import --snapshotter native {archive}")
     cluster.start("kubelet", f"--kubeconfig={cluster.admin}", "--config", str(write(at / "kubelet.json", {
         "apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfiguration", "address": "127.0.0.1",
         "containerRuntimeEndpoint": "unix:///run/containerd/containerd.sock", "cgroupsPerQOS": False,
@@ -88,33 +93,35 @@ def server_env(cluster):
             {"name": "KUBERNETES_SERVICE_PORT", "value": str(cluster.port)}]
 
 
-def in_container(image, command):
+def in_container(tag, command):
     """What `kubectl exec` does, without the way from the API server to the kubelet."""
-    container = wait_for(lambda: sh(f"ctr -n k8s.io containers list -q image==localhost/{image}:1").split())[0]
+    container = wait_for(lambda: sh(f"ctr -n k8s.io containers list -q image==localhost/gpu-labeller:{tag}").split())[0]
     return sh(f"ctr -n k8s.io tasks exec --exec-id {os.urandom(4).hex()} {container} {command}")
 
 
 def test_the_image_is_small_and_has_its_notices():
-    with tarfile.open(IMAGES / "gpu-labeller.tar") as archive:
+    with tarfile.open(archive_of(VERSION)) as archive:
         manifest, = json.load(archive.extractfile("manifest.json"))
         config = json.load(archive.extractfile(manifest["Config"]))["config"]
         files = [file for layer in manifest["Layers"] for file in tarfile.open(fileobj=archive.extractfile(layer))]
     assert sum(file.size for file in files) <= 25_000_000
     assert {"usr/share/doc/libpci3/copyright", "usr/share/common-licenses/GPL-3"} <= {file.name for file in files}
+    bill = json.loads(archive_of(VERSION).with_suffix(".spdx.json").read_text())
+    assert {"glibc", "pciutils", "spdlog"} <= {one["name"] for one in bill["packages"]}
     assert config["User"] == "65532:65532"
     assert config["Labels"]["org.opencontainers.image.licenses"] == "GPL-3.0-or-later"
 
 
 def test_the_chart_labels_the_node_with_in_cluster_credentials(cluster, worker, tmp_path):
-    values = {"image": {"repository": "localhost/gpu-labeller", "tag": "1"}, "hostNetwork": True,
+    values = {"image": {"repository": "localhost/gpu-labeller"}, "hostNetwork": True,
               "extraEnv": server_env(cluster)}
     cluster.run("helm", "install", "a", str(REPO / "manifests/chart"), "-f", str(write(tmp_path / "values", values)))
     wait_for(lambda: labels_of().items() <= worker().items(), 90)
     cluster.run("kubectl", "wait", "--for=condition=Ready", "pods", "--all", "--timeout=60s")
-    snapshot = write(tmp_path / "snapshot", in_container("gpu-labeller", "gpu-labeller snapshot"))
+    snapshot = write(tmp_path / "snapshot", in_container(VERSION, "gpu-labeller snapshot"))
     assert labels_of("--snapshot", snapshot) == labels_of()
-    assert "present=" in in_container("gpu-labeller", "gpu-labeller explain present")
-    names = in_container("gpu-labeller", f"gpu-labeller explain --snapshot - < {REPO}/test/hosts/no-gpu.json")
+    assert "present=" in in_container(VERSION, "gpu-labeller explain present")
+    names = in_container(VERSION, f"gpu-labeller explain --snapshot - < {REPO}/test/hosts/no-gpu.json")
     assert "ASPEED" in names
     cluster.run("helm", "uninstall", "a")
     wait_for(lambda: not cluster.api.call("GET", "/api/v1/namespaces/default/pods")["items"], 25)
@@ -127,7 +134,7 @@ def test_the_default_pod_loads_nvml(cluster, worker, tmp_path):
     sh(f"chmod -R a+rwX {tmp_path}")
     # NVIDIA's container runtime would put the library on the loader's path. Here a mount and a variable do.
     given = {"NVML_MACHINE": f"{tmp_path}/host.json", "LD_LIBRARY_PATH": str(tmp_path)}
-    values = {"image": {"repository": "localhost/gpu-labeller", "tag": "1"}, "hostNetwork": True, "instance": "nvml",
+    values = {"image": {"repository": "localhost/gpu-labeller"}, "hostNetwork": True, "instance": "nvml",
               "config": {"sets": ["nvidia"]},
               "extraEnv": server_env(cluster) + [{"name": name, "value": value} for name, value in given.items()]}
     file = write(tmp_path / "values", values)
@@ -146,7 +153,7 @@ def test_the_default_pod_loads_nvml(cluster, worker, tmp_path):
 def test_amds_manifest_runs_the_compatible_image(cluster, worker, host):
     documents = list(yaml.safe_load_all((SHARED / "manifests/amd-labeller.yaml").read_text()))
     pod = documents[-1]["spec"]["template"]["spec"]
-    pod["containers"][0].update(image="localhost/amd-compat:1", imagePullPolicy="Never")
+    pod["containers"][0].update(image=f"localhost/gpu-labeller:{VERSION}-amd", imagePullPolicy="Never")
     # What this rig needs: its network, and stand-ins for the /sys and /dev of a machine with GPUs.
     pod["hostNetwork"] = True
     pod["containers"][0]["env"] += server_env(cluster)
@@ -157,4 +164,4 @@ def test_amds_manifest_runs_the_compatible_image(cluster, worker, host):
         volume["hostPath"]["path"] = str(stand_ins[volume["hostPath"]["path"]])
     cluster.run("kubectl", "apply", "-f", "-", text=yaml.safe_dump_all(documents))
     wait_for(lambda: worker().get("amd.com/gpu.vram") == "192G", 90)
-    assert "gpu-labeller" in in_container("amd-compat", "sh -c './k8s-node-labeller --version'")
+    assert "gpu-labeller" in in_container(VERSION + "-amd", "sh -c './k8s-node-labeller --version'")
