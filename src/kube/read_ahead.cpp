@@ -21,7 +21,9 @@ void resetReadAhead() { read_ahead = 0; }
 extern "C" [[gnu::visibility("default")]] ssize_t recv(int fd, void* buffer, std::size_t size, int flags) {
   using labeller::kube::read_ahead;
   const ssize_t count = recvfrom(fd, buffer, size, flags, nullptr, nullptr);
-  if (count <= 0 || (read_ahead += count) <= labeller::kube::kMaxReadAhead) return count;
+  if (count <= 0) return count;
+  const std::size_t total = read_ahead += count;
+  if (total <= labeller::kube::kMaxReadAhead) return count;
   read_ahead = 0;
   errno = EMSGSIZE;
   return -1;
