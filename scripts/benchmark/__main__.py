@@ -2,10 +2,14 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmark import fleet, listing, nvidia, probing, reaction, soak
+from benchmark import answers, fleet, listing, nvidia, probing, reaction, soak
 from benchmark.measure import build_host
 
-PARTS = ["probe", "fleet", "uevent", "herd", "nodes", "nvml", "soak"]
+PARTS = ["answers", "probe", "fleet", "uevent", "herd", "nodes", "nvml", "soak"]
+
+
+def absolute(path: str) -> Path:
+    return Path(path).resolve()
 
 
 def main() -> None:
@@ -15,20 +19,24 @@ def main() -> None:
                         help="the cluster sizes, of which the part `nodes` takes the largest (%(default)s)")
     parser.add_argument("--seconds", type=int, default=125, help="how long to watch an idle labeller (%(default)s)")
     parser.add_argument("--root", type=Path, help="an AMD host's tree, in place of the constructed one")
-    parser.add_argument("--peer", type=Path, help="also measure this program, which takes AMD's command line; it "
-                        "is shown the tree as /sys, which needs root, and may need a fuller tree from --root")
-    parser.add_argument("--gfd", type=Path, help="also measure this build of GPU Feature Discovery; it is shown the "
-                        "stand-in's tree as /sys, which needs root")
+    parser.add_argument("--peer", type=absolute, help="also measure this program, which takes AMD's command line; "
+                        "it is shown the tree as /sys, which needs root, and may need a fuller tree from --root")
+    parser.add_argument("--gfd", type=absolute, help="also measure this build of GPU Feature Discovery; it is shown "
+                        "the stand-in's tree as /sys, which needs root")
+    parser.add_argument("--nfd", type=absolute, help="also ask this build of Node Feature Discovery's command `nfd` in "
+                        "the part `answers`, which needs root")
     options = parser.parse_args()
     sizes = sorted(int(size) for size in options.nodes.split(","))
     for part in options.only or PARTS:
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
             root = (options.root or build_host(folder / "host", 1)).resolve()
-            if part == "probe":
+            if part == "answers":
+                answers.report(folder, options.peer, options.gfd, options.nfd)
+            elif part == "probe":
                 probing.report(folder, root)
             elif part == "fleet":
-                fleet.report(folder, root, sizes, options.seconds, options.peer and options.peer.resolve())
+                fleet.report(folder, root, sizes, options.seconds, options.peer)
             elif part == "uevent":
                 reaction.report(folder)
             elif part == "herd":
@@ -36,7 +44,7 @@ def main() -> None:
             elif part == "nodes":
                 listing.report(folder, sizes[-1])
             elif part == "nvml":
-                nvidia.report(folder, options.gfd and options.gfd.resolve())
+                nvidia.report(folder, options.gfd)
             else:
                 soak.report(folder, root)
 

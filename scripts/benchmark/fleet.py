@@ -10,13 +10,14 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Callable, Optional
 
-from benchmark.measure import AMD_FLAGS, cpu_seconds, memory_mib, print_table, running
+from benchmark.measure import AMD_FLAGS, as_sys, cpu_seconds, memory_mib, print_table, running
 from rig.api import Json, wait_for
 from rig.cluster import Cluster
 from rig.relay import Relay
 
 NODE = "node-0"
 KEY = "amd.com/gpu.device-id"
+DEFAULT_SET_KEY = "gpu-labeller.feature.node.kubernetes.io/model"
 METADATA = "Accept: application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
 Command = Callable[[int], list[str]]  # From the port of the API server.
 
@@ -42,8 +43,12 @@ def post_statuses(cluster: Cluster, size: int, stop: threading.Event) -> None:
                          {"status": {"conditions": [condition]}})
 
 
+def labelled(node: Json) -> bool:
+    return bool({KEY, DEFAULT_SET_KEY} & node["metadata"]["labels"].keys())
+
+
 def strip(cluster: Cluster) -> Json:
-    labels = {key: None for key in cluster.api.node(NODE)["metadata"]["labels"] if "amd.com" in key}
+    labels = {key: None for key in cluster.api.node(NODE)["metadata"]["labels"] if "gpu" in key}
     return cluster.api.patch_metadata(NODE, labels=labels, annotations=None)
 
 
@@ -57,7 +62,7 @@ def start_to_label_ms(cluster: Cluster, command: list[str]) -> float:
     stream = connection.getresponse()
     start = time.perf_counter()
     with running(command, cluster.folder):
-        next(line for line in stream if KEY in json.loads(line)["object"]["metadata"]["labels"])
+        next(line for line in stream if labelled(json.loads(line)["object"]))
         elapsed = time.perf_counter() - start
     connection.close()
     return elapsed * 1000
@@ -67,7 +72,7 @@ def watch_idle(cluster: Cluster, command: Command, seconds: int) -> dict[str, ob
     strip(cluster)
     relay = Relay(cluster.port)
     with running(command(relay.port), cluster.folder) as pid:
-        wait_for(lambda: KEY in cluster.api.node(NODE)["metadata"]["labels"])
+        wait_for(lambda: labelled(cluster.api.node(NODE)))
         time.sleep(2)
         received, cpu = relay.received, cpu_seconds(pid)
         row: dict[str, object] = {"Received at start, B": received}
@@ -100,10 +105,10 @@ def contenders(cluster: Cluster, root: Path, peer: Optional[Path]) -> dict[str, 
         return [*env(port), "curl", *request, "--next", *request, "-X", "PATCH", "-H",
                 "Content-Type: application/merge-patch+json", "-d", json.dumps({"metadata": {"labels": {KEY: "74a1"}}})]
     commands: dict[str, Command] = {
-        "gpu-labeller": lambda port: [*env(port), "gpu-labeller", *AMD_FLAGS, f"--root={root}"], "curl": floor}
+        "The default set": lambda port: [*env(port), "gpu-labeller", "run", f"--node={NODE}", f"--root={root}"],
+        "AMD's flags": lambda port: [*env(port), "gpu-labeller", *AMD_FLAGS, f"--root={root}"], "curl": floor}
     if peer:
-        commands["peer"] = lambda port: [*env(port), "unshare", "--mount", "sh", "-c",
-                                         'mount --bind "$0/sys" /sys && exec "$@"', str(root), str(peer), *AMD_FLAGS]
+        commands["peer"] = lambda port: [*env(port), *as_sys(root, [str(peer), *AMD_FLAGS])]
     return commands
 
 

@@ -20,6 +20,11 @@ def build_host(root: Path, scale: int) -> Path:
     return tree.publish()
 
 
+def as_sys(root: Path, command: list[str]) -> list[str]:
+    """Shows a host's tree as /sys to a program that has no flag for it. This needs root."""
+    return ["unshare", "--mount", "sh", "-c", 'mount --bind "$0/sys" /sys && exec "$@"', str(root), *command]
+
+
 def memory_mib(pid: int, field: str) -> float:
     line, = (line for line in Path(f"/proc/{pid}/status").read_text().splitlines() if line.startswith(field + ":"))
     return int(line.split()[1]) / 1024

@@ -29,10 +29,20 @@ def check(name: str, labels: str) -> None:
         raise RuntimeError(f"{name} did not give {', '.join(sorted(missing))}")
 
 
-def measure(folder: Path, gfd: Optional[Path]) -> list[dict[str, object]]:
-    root = nvml.build(folder / "h100", nvml.machine(*[nvml.h100()] * 8)).root
+def stand_in_library(folder: Path) -> Path:
     library = folder / "libnvidia-ml.so.1"
     library.symlink_to(Path(shutil.which("gpu-labeller") or "gpu-labeller").with_name("libnvidia-ml.so").resolve())
+    return library
+
+
+def gfd_command(program: Path, root: Path, output: Path) -> list[str]:
+    return [str(program), "--oneshot", "--no-timestamp", "--use-node-feature-api=false", f"--output-file={output}",
+            f"--machine-type-file={root}/sys/class/dmi/id/product_name"]
+
+
+def measure(folder: Path, gfd: Optional[Path]) -> list[dict[str, object]]:
+    root = nvml.build(folder / "h100", nvml.machine(*[nvml.h100()] * 8)).root
+    library = stand_in_library(folder)
     os.environ["NVML_MACHINE"] = str(root.with_suffix(".json"))
     commands = {"gpu-labeller": ["gpu-labeller", "labels", "--sets=nvidia", f"--root={root}", f"--nvml={library}"]}
     check("gpu-labeller", subprocess.check_output(commands["gpu-labeller"], text=True))
@@ -40,9 +50,7 @@ def measure(folder: Path, gfd: Optional[Path]) -> list[dict[str, object]]:
         show_as_sys(root)
         os.environ["LD_LIBRARY_PATH"] = str(folder)
         output = folder / "gfd.labels"
-        commands["GFD"] = [str(gfd), "--oneshot", "--no-timestamp", "--use-node-feature-api=false",
-                           "--mig-strategy=none", "--device-discovery-strategy=nvml", f"--output-file={output}",
-                           f"--machine-type-file={root}/sys/class/dmi/id/product_name"]
+        commands["GFD"] = [*gfd_command(gfd, root, output), "--device-discovery-strategy=nvml"]
         subprocess.run(commands["GFD"], check=True)
         check("GFD", output.read_text())
     return compare(commands, 21)
