@@ -24,7 +24,7 @@ def seconds(command: list[str]) -> tuple[float, float]:
         usage = resource.getrusage(resource.RUSAGE_CHILDREN)
         return usage.ru_utime + usage.ru_stime
     start, used = time.perf_counter(), cpu()
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     return time.perf_counter() - start, cpu() - used
 
 
@@ -39,7 +39,8 @@ def peaks_mib(command: list[str]) -> list[float]:
     """
     ptrace = ctypes.CDLL(None).ptrace
     ptrace.argtypes = [ctypes.c_long] * 4
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, preexec_fn=lambda: ptrace(PTRACE_TRACEME, 0, 0, 0))
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL,
+                               preexec_fn=lambda: ptrace(PTRACE_TRACEME, 0, 0, 0))
     if not os.WIFSTOPPED(os.waitpid(process.pid, 0)[1]):
         raise RuntimeError("measuring peak RSS needs ptrace, which this system refuses")
     ptrace(PTRACE_SETOPTIONS, process.pid, 0, PTRACE_OPTIONS)
