@@ -25,6 +25,8 @@ ALL_SETS = "gpu,amd,nvidia,intel,nfd,hami,gke,system,skypilot"
 ALL_MISSING = {OWN + "ready": "false", OWN + "ready-count": "0", OWN + "problem": "missing"}
 
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="other projects' files are not beside the checkout")
+needs_namespaces = pytest.mark.skipif(subprocess.run(["unshare", "-rnm", "true"], capture_output=True).returncode != 0,
+                                      reason="user namespaces are not allowed here")
 
 
 def environment(more):

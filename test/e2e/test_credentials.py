@@ -3,13 +3,12 @@
 import json
 import shutil
 import socket
-import subprocess
 
 import pytest
 from rig.api import wait_for
 from rig.cluster import certify
 from rig.relay import Relay
-from support import OWN, PROGRAM, REPO, refusal, run, sample, write
+from support import OWN, PROGRAM, REPO, needs_namespaces, refusal, run, sample, write
 
 VERBS = ["list", "watch", "patch"]
 EXEC = "client.authentication.k8s.io/v1beta1"
@@ -151,10 +150,6 @@ def test_in_a_pod_a_kubeconfig_without_a_context_does_not_hide_the_service_accou
 def test_a_host_name_in_upper_case_names_the_node(node):
     run("run", "--once", *node.flags[2:], *sample("h100"), env={"NODE_NAME": node.name.upper()})
     assert OWN + "model" in node.labels()
-
-
-needs_namespaces = pytest.mark.skipif(subprocess.run(["unshare", "-rnm", "true"], capture_output=True).returncode != 0,
-                                      reason="user namespaces are not allowed here")
 
 
 @needs_namespaces

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 from rig import nvml
-from support import OWN, PROGRAM, REPO, VERSION, Node, run, sample, write
+from support import OWN, PROGRAM, REPO, SAMPLES, VERSION, Node, needs_namespaces, run, sample, write
 
 BUILD = Path(PROGRAM).parents[1]
 
@@ -54,6 +54,18 @@ def test_the_tarball_labels_a_node_with_no_library_of_the_hosts(node: Node, unpa
     assert len(loaded) > 10
     assert {Path(file).parent for file in loaded} == {unpacked / "lib"}
     assert "h100" in run("--kubeconfig", node.cluster.admin, program=unpacked / "bin/kubectl-gpus").stdout
+
+
+@needs_namespaces
+def test_the_tarball_labels_a_node_from_a_root_that_holds_only_a_shell(node: Node, unpacked: Path) -> None:
+    root = unpacked.parent
+    (root / "bin").mkdir()
+    shutil.copy("/bin/busybox", root / "bin/sh")
+    shutil.copy(SAMPLES / "h100.json", root)
+    write(root / "kubeconfig", node.cluster.run("kubectl", "config", "view", "--flatten"))
+    run("--map-root-user", "--root", root, f"/{unpacked.name}/bin/gpu-labeller", "run", "--once", "--node", node.name,
+        "--kubeconfig=/kubeconfig", "--snapshot=/h100.json", program="unshare")
+    assert node.labels()[OWN + "model"] == "h100"
 
 
 def test_the_tarball_asks_the_hosts_nvml(unpacked: Path, tmp_path: Path) -> None:
