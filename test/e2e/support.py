@@ -99,8 +99,12 @@ class Daemon:
         return self
 
     def unready(self, cause):
-        wait_for(lambda: cause in self.get("/readyz")[1], 60)
-        assert self.get("/readyz")[0] == 503
+        """Takes the status and the cause from one reply, because the daemon may be ready again by the next."""
+        def status_with_cause():
+            status, body = self.get("/readyz")
+            return cause in body and status
+
+        assert wait_for(status_with_cause, 60) == 503
         assert self.get("/healthz")[0] == 200
 
     def stop(self, how=signal.SIGTERM):
