@@ -6,6 +6,7 @@
 #include "labels/sets.h"
 
 namespace labeller {
+namespace accelerator_set {
 namespace {
 
 std::string familyKey(const DeviceFamily& family, const char* tail = "") {
@@ -61,10 +62,11 @@ LabelResult labelAccelerators(const LabelInput& input) {
 }
 
 }  // namespace
+}  // namespace accelerator_set
 
 LabelSet acceleratorSet() {
   static const std::string kPrefix = ownKey("accelerator.");
-  return {"accelerator", keys(), labelAccelerators, kPrefix};
+  return {"accelerator", accelerator_set::keys(), accelerator_set::labelAccelerators, kPrefix};
 }
 
 }  // namespace labeller

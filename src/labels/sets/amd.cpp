@@ -12,6 +12,7 @@
 #include "labels/sets.h"
 
 namespace labeller {
+namespace amd_set {
 namespace {
 
 std::string stable(std::string_view kind) { return fmt::format("amd.com/gpu.{}", kind); }
@@ -225,7 +226,8 @@ LabelResult labelAmd(const LabelInput& input) {
 }
 
 }  // namespace
+}  // namespace amd_set
 
-LabelSet amdSet() { return {"amd", keys(), labelAmd}; }
+LabelSet amdSet() { return {"amd", amd_set::keys(), amd_set::labelAmd}; }
 
 }  // namespace labeller

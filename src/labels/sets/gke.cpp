@@ -7,6 +7,7 @@
 #include "labels/sets.h"
 
 namespace labeller {
+namespace gke_set {
 namespace {
 
 constexpr const char* kKey = "cloud.google.com/gke-accelerator";
@@ -56,7 +57,8 @@ LabelResult labelGke(const LabelInput& input) {
 }
 
 }  // namespace
+}  // namespace gke_set
 
-LabelSet gkeSet() { return {"gke", {{kKey}}, labelGke}; }
+LabelSet gkeSet() { return {"gke", {{gke_set::kKey}}, gke_set::labelGke}; }
 
 }  // namespace labeller

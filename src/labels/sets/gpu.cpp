@@ -9,6 +9,7 @@
 #include "labels/legal.h"
 
 namespace labeller {
+namespace gpu_set {
 namespace {
 
 std::vector<KeySpec> keys() {
@@ -114,13 +115,14 @@ LabelResult labelGpu(const LabelInput& input) {
 
   out.add(ownKey("virtual"),
           allHave(primary, [](const Device& gpu) { return gpu.identity.is_virtual; }, "is not virtual"));
-  gpu_set::addSizes(out, inventory, primary);
-  gpu_set::addCapabilities(out, inventory, primary);
+  addSizes(out, inventory, primary);
+  addCapabilities(out, inventory, primary);
   return out;
 }
 
 }  // namespace
+}  // namespace gpu_set
 
-LabelSet gpuSet() { return {"gpu", keys(), labelGpu, kOwnPrefix}; }
+LabelSet gpuSet() { return {"gpu", gpu_set::keys(), gpu_set::labelGpu, kOwnPrefix}; }
 
 }  // namespace labeller

@@ -4,6 +4,7 @@
 #include "labels/sets.h"
 
 namespace labeller {
+namespace hami_set {
 namespace {
 
 constexpr const char* kKey = "gpu";
@@ -37,7 +38,8 @@ LabelResult labelHami(const LabelInput& input) {
 }
 
 }  // namespace
+}  // namespace hami_set
 
-LabelSet hamiSet() { return {"hami", keys(), labelHami}; }
+LabelSet hamiSet() { return {"hami", hami_set::keys(), hami_set::labelHami}; }
 
 }  // namespace labeller

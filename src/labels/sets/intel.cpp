@@ -8,6 +8,7 @@
 #include "labels/sets.h"
 
 namespace labeller {
+namespace intel_set {
 namespace {
 
 constexpr const char* kReady = "intel.feature.node.kubernetes.io/gpu";
@@ -74,7 +75,8 @@ LabelResult labelIntel(const LabelInput& input) {
 }
 
 }  // namespace
+}  // namespace intel_set
 
-LabelSet intelSet() { return {"intel", keys(), labelIntel}; }
+LabelSet intelSet() { return {"intel", intel_set::keys(), intel_set::labelIntel}; }
 
 }  // namespace labeller

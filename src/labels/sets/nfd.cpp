@@ -7,6 +7,7 @@
 #include "labels/sets.h"
 
 namespace labeller {
+namespace nfd_set {
 namespace {
 
 std::string key(std::string_view name) { return fmt::format("feature.node.kubernetes.io/{}", name); }
@@ -54,7 +55,8 @@ LabelResult labelNfd(const LabelInput& input) {
 }
 
 }  // namespace
+}  // namespace nfd_set
 
-LabelSet nfdSet() { return {"nfd", keys(), labelNfd}; }
+LabelSet nfdSet() { return {"nfd", nfd_set::keys(), nfd_set::labelNfd}; }
 
 }  // namespace labeller

@@ -9,6 +9,7 @@
 #include "labels/sets.h"
 
 namespace labeller {
+namespace skypilot_set {
 namespace {
 
 constexpr const char* kKey = "skypilot.co/accelerator";
@@ -57,7 +58,8 @@ LabelResult labelSkyPilot(const LabelInput& input) {
 }
 
 }  // namespace
+}  // namespace skypilot_set
 
-LabelSet skyPilotSet() { return {"skypilot", {{kKey}}, labelSkyPilot}; }
+LabelSet skyPilotSet() { return {"skypilot", {{skypilot_set::kKey}}, skypilot_set::labelSkyPilot}; }
 
 }  // namespace labeller

@@ -7,6 +7,7 @@
 #include "labels/sets.h"
 
 namespace labeller {
+namespace system_set {
 namespace {
 
 std::string key(std::string_view name) { return std::string("feature.node.kubernetes.io/").append(name); }
@@ -61,7 +62,8 @@ LabelResult labelSystem(const LabelInput& input) {
 }
 
 }  // namespace
+}  // namespace system_set
 
-LabelSet systemSet() { return {"system", keys(), labelSystem}; }
+LabelSet systemSet() { return {"system", system_set::keys(), system_set::labelSystem}; }
 
 }  // namespace labeller
