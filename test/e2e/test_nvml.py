@@ -132,8 +132,9 @@ def test_the_daemon_asks_only_when_something_has_changed(rig, node, start):
         daemon.scans_again()
     assert len(rig.sessions()) == 1
 
-    node.label({"nvidia.com/mig.config.state": "pending"})
-    daemon.scans_again()
+    # The label that the daemon puts back shows that its watch has delivered this change.
+    node.label({"nvidia.com/mig.config.state": "pending", OWN + "present": None})
+    node.gets(OWN + "present", "true")
     nvml.answer(rig.root, machine(h100(SEVEN)))
     nvml.write_mig_layout(tree, machine(h100(SEVEN)))
     daemon.scans_again()
